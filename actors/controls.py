@@ -2,8 +2,8 @@
 
 from typing import Any
 
-import attrs
 import msgspec
+from msgspec.structs import replace
 
 from actors import messages, requests
 from actors.environment import Environment
@@ -59,7 +59,7 @@ async def rollback(
             "NOT_FOUND", f"there is no version {number}" if number else "there is no earlier version"
         )
     draft = make_draft(await catalog.files(node.store, earlier.id), environment.tenant.name, environment.name)
-    draft = attrs.evolve(draft, origin=Origin(edited_in=editor or earlier.edited_in, force=True))
+    draft = replace(draft, origin=Origin(edited_in=editor or earlier.edited_in, force=True))
     copy_of = earlier.copy_of or number
     return await requests.publish(node, draft, {}, copy_of=copy_of) | {"copy_of": copy_of}
 

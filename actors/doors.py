@@ -5,7 +5,7 @@ import hashlib
 import json
 from typing import TYPE_CHECKING, Any
 
-import attrs
+import msgspec
 
 from actors.ids import event_name
 from actors.messages import Admit, Knock, Taker
@@ -28,8 +28,7 @@ DELIVERY_ID_LASTS = 30 * DAY
 BODY_HASH_LASTS = 15 * MINUTE
 
 
-@attrs.frozen(eq=False)
-class Door:
+class Door(msgspec.Struct, frozen=True, eq=False, dict=True):
     path: str | None  # None for a source that is not reached over HTTP
     environment: "Environment"
     lane: str

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from ipaddress import IPv4Network, IPv6Network
 from typing import Any, NamedTuple, Protocol, TypeVar
 
-import attrs
+import msgspec
 import trio
 
 from fairlane.durations import SECOND
@@ -63,8 +63,7 @@ class WorkerProcess(Protocol):
         """Kill it and wait for its end, even when cancelled."""
 
 
-@attrs.frozen
-class Launch:
+class Launch(msgspec.Struct, frozen=True):
     hash_seed: int = 0
     pins: str | None = None  # its packages, which are installed first if they are missing
     confined: bool = False
@@ -86,8 +85,7 @@ class Packages(Protocol):
         """Remove other installations, unless they are in use."""
 
 
-@attrs.frozen
-class HttpRequest:
+class HttpRequest(msgspec.Struct, frozen=True):
     method: str
     url: str
     headers: dict[str, str]
@@ -117,19 +115,21 @@ class MailFailed(Exception):
         self.login_refused = login_refused
 
 
-@attrs.frozen(kw_only=True)
-class MailAccount:
+class MailAccount(msgspec.Struct, frozen=True, kw_only=True):
     host: str
     port: int
     security: str
     authorities: str | None  # certificates to trust in place of the system's
     user: str
-    credential: str = attrs.field(repr=False)
+    credential: str
     is_token: bool
     folder: str
     timeout: int
     poll: int
     allowed: Allowed | None = None
+
+    def __repr__(self) -> str:
+        return f"<the mailbox of {self.user} at {self.host}>"  # without the credential
 
 
 class MailSummary(NamedTuple):
@@ -160,8 +160,7 @@ async def _no_mailboxes(account: MailAccount) -> MailConnection:
     raise MailFailed("no mailbox can be reached from here")
 
 
-@attrs.frozen(kw_only=True)
-class World:
+class World(msgspec.Struct, frozen=True, kw_only=True):
     now: Callable[[], int]  # microseconds since 1970; may step either way
     entropy: Callable[[int], bytes]
     open_database: Callable[[], Awaitable[Database]]

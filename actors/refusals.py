@@ -1,6 +1,5 @@
 """The one way in which the runtime says no."""
 
-import difflib
 from collections.abc import Iterable
 from typing import Literal
 
@@ -36,6 +35,8 @@ def unavailable(why: str = "the server is recovering") -> Refusal:
 
 def suggestion(wrong: str, known: Iterable[str]) -> str:
     """The end of a message about an unknown name."""
+    import difflib
+
     names = sorted(known)
     if nearest := difflib.get_close_matches(wrong, names, n=1):
         return f"; did you mean {nearest[0]}?"

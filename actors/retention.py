@@ -8,7 +8,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
 
-import attrs
+import msgspec
 import trio
 
 from actors import messages
@@ -53,8 +53,7 @@ async def pause(store: Store) -> None:
     await trio.sleep(PAUSE_SECONDS)
 
 
-@attrs.define
-class _Cursor:
+class _Cursor(msgspec.Struct):
     """Old rows that are still needed get another look, and the more there are the more rarely."""
 
     place: tuple[int, int] = (0, 0)

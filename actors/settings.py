@@ -2,7 +2,7 @@
 
 import os
 
-import attrs
+import msgspec
 
 from fairlane.durations import DAY, MINUTE, SECOND
 from fairlane.worker import wire
@@ -19,8 +19,7 @@ DURATIONS = (
 )
 
 
-@attrs.frozen(kw_only=True)
-class Settings:
+class Settings(msgspec.Struct, frozen=True, kw_only=True):
     slots: int = 64
     slice: int = SECOND
     test_slots: int = 16

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-import attrs
+import msgspec
 import trio
 
 from actors.actor import Actor, Crew
@@ -69,8 +69,7 @@ class SliceOver(Message):
     deadline: int
 
 
-@attrs.frozen
-class SlotStatistics:
+class SlotStatistics(msgspec.Struct, frozen=True):
     total: int
     held: dict[str, int]
     wanted: dict[str, int]

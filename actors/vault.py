@@ -1,14 +1,15 @@
 """Secrets: sealed for the store, and masked in whatever people get to read."""
 
 import base64
+import functools
 import json
 import re
 from collections.abc import Callable, Iterable, Sized
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, quote_plus
 
-from cryptography.exceptions import InvalidTag
-from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+if TYPE_CHECKING:
+    from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 KEY_BYTES = 32
 MASK = "***"
@@ -23,8 +24,14 @@ class WrongKey(Exception):
 
 class Vault:
     def __init__(self, key: bytes, entropy: Callable[[int], bytes]) -> None:
-        self._cipher = AESGCM(key)
+        self._key = key
         self._entropy = entropy
+
+    @functools.cached_property
+    def _cipher(self) -> "AESGCM":
+        from cryptography.hazmat.primitives.ciphers.aead import AESGCM  # slow to import
+
+        return AESGCM(self._key)
 
     def seal(self, environment: int, name: str, value: str) -> bytes:
         return self.seal_bytes(environment, name, value.encode())
@@ -37,6 +44,8 @@ class Vault:
         return nonce + self._cipher.encrypt(nonce, data, f"{environment}/{name}".encode())
 
     def open_bytes(self, environment: int, name: str, sealed: bytes) -> bytes:
+        from cryptography.exceptions import InvalidTag
+
         nonce, text = sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:]
         try:
             return self._cipher.decrypt(nonce, text, f"{environment}/{name}".encode())

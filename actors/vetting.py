@@ -2,7 +2,7 @@
 
 import contextlib
 
-import attrs
+from msgspec.structs import replace
 
 from actors.environment import Environment
 from actors.node import Node
@@ -24,7 +24,7 @@ async def prepare(
     async with tenant.account.vetting if tenant and confined else contextlib.nullcontext():
         if draft.config.requirements:
             if confined:  # to refuse for the right reason, if the machine cannot confine
-                empty = attrs.evolve(draft, files={}, config=type(draft.config)(tenant=draft.config.tenant))
+                empty = replace(draft, files={}, config=type(draft.config)(tenant=draft.config.tenant))
                 await rehearse(empty, launch, settings, confined)
             earlier = await catalog.numbered(node.store, home.id, copy_of) if home and copy_of else active
             draft = await _pinned(node, draft, earlier, confined)
@@ -39,7 +39,7 @@ async def _pinned(node: Node, draft: Draft, earlier: Version | None, confined: b
         return draft
     preferred = await pins.of(node.store, earlier.id) if earlier else None
     if earlier and earlier.config.requirements == draft.config.requirements:
-        draft = attrs.evolve(draft, pins=preferred)
+        draft = replace(draft, pins=preferred)
     draft = await with_packages(draft, packages, preferred, confined)
     await packages.keep_only(await node.store.report(pins.in_use))
     return draft

@@ -4,8 +4,8 @@ import weakref
 from collections.abc import Callable, Iterable
 from typing import Any
 
-import attrs
 import trio
+from msgspec.structs import replace
 
 from actors import requests
 from actors.overwriting import Files, outdated
@@ -45,7 +45,7 @@ async def edited(caller: Caller, editor: Editor, edit: Edit, based_on: int | Non
     if based_on not in (None, number):
         raise outdated(number, based_on)
     draft = await caller.draft(Project(await trio.to_thread.run_sync(edit, before)))
-    return before, attrs.evolve(draft, origin=Origin(edited_in=editor, based_on=number))
+    return before, replace(draft, origin=Origin(edited_in=editor, based_on=number))
 
 
 async def publish(

@@ -12,7 +12,7 @@ import time
 from collections.abc import AsyncIterator, Callable
 from typing import TYPE_CHECKING, Any
 
-import attrs
+import msgspec
 import trio
 
 from actors import requests, retention, tallying
@@ -46,8 +46,7 @@ FAREWELL_SECONDS = 0.05  # for the 503s of callers who were still waiting
 Startup = tuple[Draft, dict[str, str]]  # a project, and the secrets that it names
 
 
-@attrs.frozen(kw_only=True)
-class Server:
+class Server(msgspec.Struct, frozen=True, kw_only=True):
     folder: DataFolder
     spawner: Spawner
     settings: Settings

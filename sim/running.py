@@ -8,8 +8,8 @@ from collections.abc import Awaitable, Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-import attrs
 import trio
+from msgspec.structs import replace
 
 from actors.settings import Settings
 from sim.cluster.machine import Cluster
@@ -57,7 +57,7 @@ def simulate(
     **settings: Any,
 ) -> History:
     """`settings` are fields of Settings. Fails if the runtime raised an exception and carried on."""
-    with new_machine(seed, attrs.evolve(SETTINGS, **settings), timing) as machine:
+    with new_machine(seed, replace(SETTINGS, **settings), timing) as machine:
         try:
             operate(machine, seed, main)
         finally:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from urllib.parse import urljoin, urlsplit, urlunsplit
 
-from attrs import evolve
+from msgspec.structs import replace
 
 from actors.calls.credentials import Credentials
 from actors.calls.pacing import Breaker, RateWindow
@@ -90,10 +90,10 @@ class Connection:
     async def _authorised(self, request: HttpRequest) -> HttpAnswer:
         if origin(request.url) != origin(self.config.url):
             harmless = {name: value for name, value in request.headers.items() if name in _HARMLESS_HEADERS}
-            return await self._world.send_request(evolve(request, headers=harmless))
+            return await self._world.send_request(replace(request, headers=harmless))
         for may_renew in (True, False):
             headers = request.headers | await self._credentials.headers()
-            answer = await self._world.send_request(evolve(request, headers=headers))
+            answer = await self._world.send_request(replace(request, headers=headers))
             if not (answer.status == 401 and may_renew and self._credentials.rejected(headers)):
                 break
         return answer
@@ -105,7 +105,7 @@ class Connection:
             if answer.status not in _REDIRECTS or "location" not in answer.headers or not keeps_method:
                 break
             try:
-                request = evolve(request, url=urljoin(request.url, answer.headers["location"]))
+                request = replace(request, url=urljoin(request.url, answer.headers["location"]))
                 if origin(request.url)[0] not in ("http", "https"):
                     break
             except ValueError:

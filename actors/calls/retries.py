@@ -3,7 +3,7 @@
 import contextlib
 from datetime import UTC
 
-import attrs
+import msgspec
 
 from actors.ports import NoAnswer, NotSent, UnreadableAnswer
 from actors.store.journal import Call
@@ -20,8 +20,7 @@ STILL_AT_WORK = 409  # the answer to an idempotency key whose first request has 
 HttpOutcome = HttpAnswer | NotSent | NoAnswer | UnreadableAnswer
 
 
-@attrs.frozen
-class Wait:
+class Wait(msgspec.Struct, frozen=True):
     until: int | None
     reason: str
 

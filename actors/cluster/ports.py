@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, NamedTuple, Protocol
 
-import attrs
+import msgspec
 
 from actors.ports import Database
 
@@ -36,8 +36,7 @@ class NotHere(Exception):
     """The other node was not reached, or is not the one to ask. The request had no effect."""
 
 
-@attrs.frozen(kw_only=True)
-class Links:
+class Links(msgspec.Struct, frozen=True, kw_only=True):
     holder: str  # the same at a new start only if the earlier process and its workers are surely gone
     address: Callable[[], str]  # for other nodes; known once the database has been opened
     open_database: Callable[[], Awaitable[SharedDatabase]]

@@ -4,8 +4,8 @@ import contextlib
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, TypeVar
 
-import attrs
 import trio
+from msgspec.structs import replace
 
 from actors.cluster import routes
 from actors.cluster.founding import shared_vault
@@ -85,7 +85,7 @@ class ClusterRuntime(Runtime):
                     raise NotSent(LAPSED)
                 return await world.send_request(request)
 
-            fenced_world = attrs.evolve(world, send_request=send_request)
+            fenced_world = replace(world, send_request=send_request)
             node = ClusterNode(fenced_world, self.settings, vault, store, ids, links, control, lease)
             node.crew.spawn(_hang_up_at_the_end, lease, control, database)
             with lease.scope:

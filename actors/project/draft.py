@@ -6,7 +6,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-import attrs
 import msgspec
 from msgspec.structs import replace
 
@@ -21,15 +20,14 @@ from actors.refusals import Refusal, suggestion
 MAX_PATH_CHARACTERS = 500
 
 
-@attrs.frozen
-class Draft:
+class Draft(msgspec.Struct, frozen=True):
     config: Config
     files: dict[str, bytes]
     digest: str
     lowered: list[dict[str, object]]  # limits that sharing a key has lowered (rule C5)
     step_secrets: list[str]
     pins: str | None = None  # the exact packages, once its requirements are resolved
-    origin: Origin = attrs.field(factory=Origin)
+    origin: Origin = Origin()
 
     @property
     def secret_names(self) -> list[str]:

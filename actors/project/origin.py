@@ -2,13 +2,12 @@
 
 from typing import Literal
 
-import attrs
+import msgspec
 
 Editor = Literal["console", "mcp"]
 
 
-@attrs.frozen(kw_only=True)
-class Origin:
+class Origin(msgspec.Struct, frozen=True, kw_only=True):
     edited_in: Editor | None = None  # None for a project's own folder
     based_on: int | None = None  # the number of the version that must still be active
     force: bool = False

@@ -6,7 +6,7 @@ import tokenize
 import warnings
 from collections.abc import Mapping
 
-import attrs
+import msgspec
 
 from actors.project.tables import not_utf8
 from fairlane.worker.modules import RESERVED
@@ -14,8 +14,7 @@ from fairlane.worker.modules import RESERVED
 MAX_SOURCE_BYTES = 1 << 20  # compiling takes up to 500 times as much memory
 
 
-@attrs.frozen
-class Source:
+class Source(msgspec.Struct, frozen=True):
     is_script: bool  # it has `def main(event)`
     secrets: list[str]  # named in `secret("...")`
 

@@ -6,7 +6,7 @@ import json
 import warnings
 from typing import Any
 
-import attrs
+import msgspec
 
 Schema = dict[str, Any]
 SCHEMA_NAME = "INPUT_SCHEMA"
@@ -23,8 +23,7 @@ _PLAIN_TYPES = {
 }
 
 
-@attrs.frozen
-class Signature:
+class Signature(msgspec.Struct, frozen=True):
     description: str
     schema: Schema
 

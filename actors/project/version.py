@@ -1,13 +1,12 @@
 """A project as it was published."""
 
-import attrs
+import msgspec
 
 from actors.project.model import Config
 from actors.project.origin import Editor
 
 
-@attrs.frozen
-class Version:
+class Version(msgspec.Struct, frozen=True):
     id: int
     number: int | None  # None for a draft, which only a test run uses
     digest: str

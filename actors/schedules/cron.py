@@ -7,7 +7,7 @@ field, and seldom says what is wrong. So it is given only lists of plain values.
 import calendar
 import re
 
-import attrs
+import msgspec
 
 MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 WEEKDAYS = ["sunday", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday"]
@@ -25,12 +25,11 @@ _SHORTHANDS = {
 }
 
 
-@attrs.frozen
-class Field:
+class Field(msgspec.Struct, frozen=True):
     name: str
     low: int
     high: int
-    names: list[str] = attrs.Factory(list)
+    names: list[str] = []
 
     def value(self, text: str) -> int:
         for number, name in enumerate(self.names, self.low):
@@ -76,8 +75,7 @@ FIELDS = MINUTE, HOUR, DAY, MONTH, WEEKDAY = (
 )
 
 
-@attrs.frozen
-class Cron:
+class Cron(msgspec.Struct, frozen=True):
     text: str
     spelled_out: str
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-import attrs
+import msgspec
 
 from actors.refusals import suggestion
 from actors.schedules.cron import DAY, LAST, MONTH, MONTHS, WEEKDAY, WEEKDAYS, Field
@@ -30,8 +30,7 @@ _UNIT = rf"(?:{'|'.join(_UNITS)})"
 _EXAMPLES = 'write it like "every 15 minutes", "weekdays at 9am" or "first of the month at noon"'
 
 
-@attrs.define
-class Said:
+class Said(msgspec.Struct):
     """What the words say. Each thing can be said once."""
 
     interval: int | None = None  # in seconds

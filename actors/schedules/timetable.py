@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
-import attrs
+import msgspec
 from croniter import CroniterBadDateError, croniter
 
 from actors.schedules import zones
@@ -24,8 +24,7 @@ REMEMBERED = 4096
 _searching = threading.Lock()  # a croniter keeps its position, and drafts are checked on threads
 
 
-@attrs.frozen(cache_hash=True)
-class Timetable:
+class Timetable(msgspec.Struct, frozen=True, cache_hash=True):
     cron: Cron
     timezone: str
 

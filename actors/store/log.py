@@ -9,7 +9,7 @@ import functools
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-import attrs
+import msgspec
 import trio
 
 from actors.actor import Promise, Promises
@@ -22,8 +22,7 @@ UNHURRIED_SECONDS = 0.005  # how long a change that nobody waits for stays unflu
 CROWDED_CHANGES = 5000
 
 
-@attrs.frozen
-class StoreStatistics:
+class StoreStatistics(msgspec.Struct, frozen=True):
     commits: int
     changes: int
 

@@ -3,8 +3,8 @@
 import functools
 from typing import TYPE_CHECKING
 
-import attrs
 import trio
+from msgspec.structs import replace
 
 from actors.messages import Admit, Order, RoomInLane
 from actors.ports import Allowed, HttpRequest, MailAccount, MailConnection, World
@@ -47,7 +47,7 @@ class Account:
         world = self._tenant.node.world
         if not self.confined:
             return world
-        return attrs.evolve(world, send_request=self._send_request, open_mailbox=self._open_mailbox)
+        return replace(world, send_request=self._send_request, open_mailbox=self._open_mailbox)
 
     @functools.cached_property
     def vetting(self) -> trio.Lock:
@@ -125,7 +125,7 @@ class Account:
         """A request in flight holds a slot, which nothing could take back."""
         node = self._tenant.node
         timeout = min(request.timeout, node.settings.yield_timeout)
-        return await node.world.send_request(attrs.evolve(request, allowed=self._allowed, timeout=timeout))
+        return await node.world.send_request(replace(request, allowed=self._allowed, timeout=timeout))
 
     async def _open_mailbox(self, account: MailAccount) -> MailConnection:
-        return await self._tenant.node.world.open_mailbox(attrs.evolve(account, allowed=self._allowed))
+        return await self._tenant.node.world.open_mailbox(replace(account, allowed=self._allowed))

@@ -9,7 +9,6 @@ import heapq
 import itertools
 from typing import TYPE_CHECKING, Any
 
-import attrs
 import msgspec
 import trio
 
@@ -52,8 +51,7 @@ class Stored(msgspec.Struct, frozen=True, array_like=True):
     cursor: int
 
 
-@attrs.define(eq=False)
-class Schedule:
+class Schedule(msgspec.Struct, eq=False):
     lane: str
     name: str
     timetable: Timetable

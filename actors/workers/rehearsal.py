@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
-import attrs
+from msgspec.structs import replace
 
 from actors.ports import InstallFailed, Launch, Packages, WorkerProcess
 from actors.project.draft import Draft
@@ -32,7 +32,7 @@ async def with_packages(draft: Draft, packages: Packages, preferred: str | None,
             await packages.install(pins, confined)
     except (InstallFailed, ValueError) as failure:
         raise Refusal("BAD_PROJECT", f"its requirements cannot be installed:\n{failure}") from None
-    return attrs.evolve(draft, pins=pins)
+    return replace(draft, pins=pins)
 
 
 async def rehearse(draft: Draft, launch: Launching, settings: Settings, confined: bool = False) -> None:

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Awaitable, Callable
 from typing import Protocol
 
-import attrs
+import msgspec
 import trio
 
 from actors.confinement import hearing
@@ -25,15 +25,13 @@ class NoRoom(WorkerGone):
     """It was never launched, because of its tenant's quota."""
 
 
-@attrs.frozen
-class WorkerDied:
+class WorkerDied(msgspec.Struct, frozen=True):
     worker: "Worker"
     cause: str
     unexplained: bool  # one of its runs may be to blame
 
 
-@attrs.frozen
-class WorkerRetiring:
+class WorkerRetiring(msgspec.Struct, frozen=True):
     worker: "Worker"
 
 

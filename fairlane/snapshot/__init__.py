@@ -4,6 +4,7 @@ A snapshot may be declined at any boundary, but must never be wrong. docs/snapsh
 Most runs never need one, so the code that takes and loads them is imported on first use.
 """
 
+import importlib
 from collections.abc import Callable, Mapping
 from types import FrameType, ModuleType
 
@@ -12,10 +13,27 @@ from fairlane.snapshot.landmarks import note_landmarks
 from fairlane.snapshot.names import DUE, IMPORTED, TICK
 from fairlane.snapshot.program import Program
 
-__all__ = ["DUE", "HELPERS", "TICK", "Declined", "Obstacle", "Program", "Unusable", "capture", "restore"]
+__all__ = [
+    "DUE",
+    "HELPERS",
+    "TICK",
+    "Declined",
+    "Obstacle",
+    "Program",
+    "Unusable",
+    "capture",
+    "preload",
+    "restore",
+]
 
 # Prepared code needs these among its builtins, beside DUE and TICK.
 HELPERS: dict[str, object] = {IMPORTED: note_landmarks}
+
+
+def preload() -> None:
+    """Import now what `restore` will need."""
+    for module in ("loading", "frames", "prologue", "recipes"):
+        importlib.import_module(f"{__name__}.{module}")
 
 
 def capture(

@@ -13,6 +13,7 @@ import time
 
 import msgspec
 
+from fairlane import snapshot
 from fairlane.worker import logs, wire
 from fairlane.worker.calls import StepCall
 from fairlane.worker.folders import Folders
@@ -38,7 +39,7 @@ class Worker:
         self._interrupted = False
         messages: list[wire.ToWorker] = []
         if not select.select([server], [], [], 0)[0]:  # started ahead of need, probably to continue runs
-            importlib.import_module("fairlane.snapshot.loading")
+            snapshot.preload()
         while not messages:
             messages = self._receive()
         load, *rest = messages

@@ -2,8 +2,8 @@
 
 from typing import Annotated, Any, Literal
 
-import attrs
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from actors import controls, requests
 from actors.project.origin import Editor, Origin
@@ -45,7 +45,7 @@ class FileChange(Struct):
 @route("POST", "/publish", answer=Published)
 async def publish(caller: Caller, *, body: Project, script: Released = None, force: Force = False) -> object:
     """Make a project the active version."""
-    draft = attrs.evolve(await caller.draft(body), origin=Origin(force=force))
+    draft = replace(await caller.draft(body), origin=Origin(force=force))
     return await requests.publish(caller.node, draft, body.secrets, script)
 
 

@@ -5,14 +5,12 @@ mostly imports, so only the modules that name the command being run are imported
 runtime only inside the functions that need it.
 """
 
+import gc
 import importlib
 import io
 import re
 import sys
 from pathlib import Path
-
-from actors.refusals import Refusal
-from gateway.cli.options import app, fail
 
 
 def load_commands(name: str = "") -> None:
@@ -28,6 +26,13 @@ def load_commands(name: str = "") -> None:
 
 
 def main() -> None:
+    gc.disable()  # importing makes no garbage worth looking for
+    from actors.refusals import Refusal
+    from gateway.cli.options import app, fail
+
+    load_commands(*sys.argv[1:2])
+    gc.freeze()
+    gc.enable()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -38,6 +43,3 @@ def main() -> None:
         fail(Refusal("BAD_REQUEST", f"an argument or the input is not UTF-8 text: {error}"))
     except OSError as error:
         fail(Refusal("BAD_REQUEST", f"{error.filename}: {error.strerror}" if error.filename else str(error)))
-
-
-load_commands(*sys.argv[1:2])

@@ -50,7 +50,7 @@ def serve(
     otlp_endpoint: Annotated[str | None, _option("otlp_endpoint", "Send traces to this collector.")] = None,
 ) -> None:
     """Run the server, and publish each DIR as a trusted tenant."""
-    gc.disable()  # until start-up is over; importing makes no garbage worth looking for
+    gc.disable()  # until the runtime is imported
     from actors.project.folder import CONFIG_FILE
     from gateway import logs, production
     from gateway.cli import local
@@ -135,11 +135,10 @@ def _serving(report: dict[str, Any]) -> None:
 
 
 def _settings(assignments: list[str]) -> "Settings":
-    import attrs
 
     from actors.settings import DURATIONS, Settings
 
-    names, values = attrs.fields_dict(Settings), {}
+    names, values = Settings.__struct_fields__, {}
     for name, _, text in (assignment.partition("=") for assignment in assignments):
         if name not in names:
             raise Refusal("BAD_REQUEST", f"there is no limit {name}{suggestion(name, names)}")

@@ -13,7 +13,6 @@ from collections.abc import AsyncIterator, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import attrs
 import trio
 
 from actors import retention
@@ -40,8 +39,7 @@ from gateway.server import Server, Startup, publish_at_start
 _ANY_HOST = ("0.0.0.0", "::")
 
 
-@attrs.frozen(kw_only=True)
-class ClusterServer(Server):
+class ClusterServer(Server, frozen=True, kw_only=True):
     database: str
     node_address: str | None
 

@@ -2,14 +2,13 @@
 
 from collections.abc import Callable
 
-import attrs
+import msgspec
 
 from actors.doors import Door
 from actors.store.events import Arrival
 
 
-@attrs.frozen
-class Visit:
+class Visit(msgspec.Struct, frozen=True):
     door: Door
     method: str
     path: bytes

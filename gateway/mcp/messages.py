@@ -4,7 +4,7 @@ import base64
 import contextlib
 from typing import Any
 
-import attrs
+import msgspec
 
 HANDSHAKE_VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")  # they begin with `initialize`
 ENVELOPE_VERSIONS = ("2026-07-28",)  # each request says its version in `_meta`
@@ -33,8 +33,7 @@ class RpcError(Exception):
         return {"jsonrpc": "2.0", "id": _id_of(message), "error": self._error}
 
 
-@attrs.frozen
-class Request:
+class Request(msgspec.Struct, frozen=True):
     id: str | int
     method: str
     params: dict[str, Any]

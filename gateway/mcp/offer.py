@@ -5,7 +5,7 @@ import json
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
-import attrs
+import msgspec
 
 from fairlane.bodies import depth_within
 
@@ -13,25 +13,22 @@ Result = dict[str, Any]
 STRUCTURED_DEPTH = 100  # clients' parsers give up not far beyond
 
 
-@attrs.frozen
-class Tool:
+class Tool(msgspec.Struct, frozen=True):
     description: str
     schema: dict[str, Any]
     call: Callable[[dict[str, Any]], Awaitable[Result]]  # a Refusal becomes the HTTP answer
-    annotations: dict[str, bool] = attrs.Factory(dict)
+    annotations: dict[str, bool] = {}
 
 
-@attrs.frozen
-class Prompt:
+class Prompt(msgspec.Struct, frozen=True):
     description: str
     text: str
 
 
-@attrs.frozen
-class Offer:
+class Offer(msgspec.Struct, frozen=True):
     name: str
     tools: Mapping[str, Tool]
-    prompts: Mapping[str, Prompt] = attrs.Factory(dict)
+    prompts: Mapping[str, Prompt] = {}
     instructions: str | None = None
 
 

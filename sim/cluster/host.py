@@ -5,8 +5,8 @@ import contextvars
 from collections.abc import Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
-import attrs
 import trio
+from msgspec.structs import replace
 
 from actors.cluster.ports import Errand, Links, Seat, SharedDatabase
 from actors.cluster.runtime import ClusterRuntime
@@ -102,7 +102,7 @@ class Host:
             self.runtime.settings = self._settings()
 
     def _settings(self) -> Settings:
-        return attrs.evolve(self._cluster.settings, lease=round(self._cluster.settings.lease / self.rate))
+        return replace(self._cluster.settings, lease=round(self._cluster.settings.lease / self.rate))
 
     def power_off(self) -> None:
         self.runtime = None

@@ -4,7 +4,7 @@ import hashlib
 from pathlib import Path
 from typing import Any
 
-import attrs
+from msgspec.structs import replace
 
 from actors.project.draft import Draft, make_draft
 from actors.project.folder import CONFIG_FILE
@@ -22,7 +22,7 @@ def puppet_draft(table: dict[str, Any]) -> Draft:
         files[f"{script}.py"] = script_source(script, table.get("edition", 1))
     draft = make_draft(files)  # without the strings, whose check would be much of a seed's time
     digest = hashlib.sha256(draft.digest.encode() + _STRINGS).hexdigest()
-    return attrs.evolve(draft, files=files | {STRINGS_FILE: _STRINGS}, digest=digest)
+    return replace(draft, files=files | {STRINGS_FILE: _STRINGS}, digest=digest)
 
 
 def script_source(script: str, edition: object) -> bytes:

@@ -6,6 +6,7 @@ from typing import Any
 
 import attrs
 import msgspec
+from msgspec.structs import replace
 
 from actors import settings
 from actors.project.tables import BadKey, parse_toml, read_value
@@ -136,10 +137,10 @@ def _check_stand_ins(file: ScenarioFile, cast: Cast) -> None:
 
 def _settings(file: ScenarioFile) -> settings.Settings:
     given: dict[str, Any] = {name: value for name in ("slots", "slice") if (value := getattr(file, name))}
-    known = attrs.fields_dict(settings.Settings)
+    known = settings.Settings.__struct_fields__
     for name, value in file.settings.items():
         if name not in known:
             raise BadKey(f"settings.{name}", f"unknown key{suggestion(name, known)}")
         kind = Timeout if name in settings.DURATIONS else Count if name in _MAY_BE_ZERO else Positive
         given[name] = read_value(value, kind, f"settings.{name}")
-    return attrs.evolve(SETTINGS, **given)
+    return replace(SETTINGS, **given)

@@ -2,7 +2,6 @@
 
 import re
 
-import attrs
 import pytest
 import typer.main
 
@@ -13,7 +12,8 @@ from actors.store.schema import MIGRATIONS
 from gateway.answers import STATUSES
 from gateway.api import all_routes
 from gateway.api.routing import PLACEHOLDER
-from gateway.cli import app, load_commands
+from gateway.cli import load_commands
+from gateway.cli.options import app
 from gateway.cli.serve import _settings
 from tests.docs.pages import FENCED, PAGES, ROOT, page
 
@@ -52,7 +52,7 @@ def test_every_command_is_listed():
 
 def test_every_limit_is_listed_with_its_default():
     rows = dict(re.findall(r"^\| `(?:--)?(\w+)` \| `?([^|`]+)`? \|", page("commands.md"), re.MULTILINE))
-    names = attrs.fields_dict(Settings).keys()
+    names = set(Settings.__struct_fields__)
     assert names <= rows.keys()
     fixed = names - {"workers_per_version"}  # it follows the machine
     assert _settings([f"{name}={rows[name]}" for name in fixed]) == Settings()

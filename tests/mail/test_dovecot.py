@@ -6,9 +6,9 @@ import signal
 import socket
 from email.message import EmailMessage
 
-import attrs
 import pytest
 import trio
+from msgspec.structs import replace
 
 from actors.ports import MailAccount, MailFailed
 from actors.triggers.mail.imap import connect
@@ -84,7 +84,7 @@ def details(account, **changes):
         timeout=MINUTE,
         poll=HOUR,
     )
-    return attrs.evolve(usual, **changes)
+    return replace(usual, **changes)
 
 
 def test_new_mail_runs_whatever_its_charset_and_stays_unread(server, dovecot):
@@ -238,11 +238,11 @@ async def test_a_silent_server_times_out_and_cancelling_ends_its_thread(dovecot)
     with socket.create_server(("127.0.0.1", 0)) as listener:
         silent = details(dovecot.account(), security="none", port=listener.getsockname()[1])
         with pytest.raises(MailFailed, match="no answer within 50ms"):
-            await connect(attrs.evolve(silent, timeout=50 * MILLISECOND))
+            await connect(replace(silent, timeout=50 * MILLISECOND))
         listener.accept()[0].close()
 
         async with trio.open_nursery() as nursery:
-            nursery.start_soon(connect, attrs.evolve(silent, timeout=HOUR))
+            nursery.start_soon(connect, replace(silent, timeout=HOUR))
             await trio.lowlevel.wait_readable(listener)
             with listener.accept()[0] as accepted:
                 accepted.sendall(b"* OK ready\r\n")

@@ -8,7 +8,8 @@ import pytest
 from typer.testing import CliRunner
 
 from actors.refusals import Refusal
-from gateway.cli import app, load_commands
+from gateway.cli import load_commands
+from gateway.cli.options import app
 from sim.scenario.model import ready_scenarios
 
 CONFIG = """

@@ -3,8 +3,8 @@
 import contextlib
 import itertools
 
-import attrs
 import pytest
+from msgspec.structs import replace
 
 from actors import controls, requests
 from actors.refusals import Refusal
@@ -122,9 +122,7 @@ async def test_a_new_request_or_url_deletes_the_old_subscription_first(sim, monk
         await requests.rotate(*await requests.environments(node, None, None), SCRIPT)
     await sim.advance("1s")
     world = machine.World
-    monkeypatch.setattr(
-        machine, "World", lambda **ports: attrs.evolve(world(**ports), public_url="https://new")
-    )
+    monkeypatch.setattr(machine, "World", lambda **ports: replace(world(**ports), public_url="https://new"))
     await sim.crash()
     await sim.advance("1s")
 

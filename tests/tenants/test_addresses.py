@@ -2,10 +2,10 @@
 
 from ipaddress import ip_network
 
-import attrs
 import httpcore
 import pytest
 import trio
+from msgspec.structs import replace
 
 from actors.calls.network import Network
 from actors.confinement import addresses
@@ -73,9 +73,9 @@ async def test_each_connection_is_judged_on_its_own_answer_and_none_is_borrowed(
     real = Network(outside.resolve, outside.dial)
     # The URL is the stand-in's too, in case the guard were left out altogether.
     request = HttpRequest("GET", f"http://localhost:{port}/judged", {}, b"", 30 * SECOND, 1000, allowed=())
-    closing = attrs.evolve(request, headers={"connection": "close"})
+    closing = replace(request, headers={"connection": "close"})
 
-    assert (await real.send(attrs.evolve(request, allowed=(ip_network(PRIVATE),)))).status == 200
+    assert (await real.send(replace(request, allowed=(ip_network(PRIVATE),)))).status == 200
     with pytest.raises(NotSent, match="localhost has no public address"):
         await real.send(request)
     assert (await real.send(closing)).status == 200

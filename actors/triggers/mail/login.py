@@ -6,7 +6,7 @@ import json
 from typing import TYPE_CHECKING
 from urllib.parse import parse_qsl, urlencode
 
-import attrs
+from msgspec.structs import replace
 
 from actors.calls.credentials import Credentials
 from actors.ports import HttpRequest, MailAccount, MailConnection, MailFailed, NotSent
@@ -35,7 +35,7 @@ class Login:
         if (auth := mailbox.auth) is not None:
             world = environment.tenant.account.world
             if auth.refresh_token is not None:
-                world = attrs.evolve(world, send_request=self._send_as_refresh)
+                world = replace(world, send_request=self._send_as_refresh)
             service = token_service(auth, mailbox.timeout)
             self._tokens = Credentials(service, environment.secrets, environment.masker, world)
 
@@ -90,7 +90,7 @@ class Login:
             environment.masker.learn([token])
         refresh = {"grant_type": "refresh_token", "refresh_token": token}
         body = urlencode(dict(parse_qsl(request.body.decode())) | refresh).encode()
-        answer = await environment.tenant.account.world.send_request(attrs.evolve(request, body=body))
+        answer = await environment.tenant.account.world.send_request(replace(request, body=body))
         with contextlib.suppress(ValueError, LookupError, TypeError):
             successor = json.loads(answer.body)["refresh_token"]
             if answer.status == 200 and isinstance(successor, str) and successor not in ("", token):
