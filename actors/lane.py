@@ -33,7 +33,6 @@ class Lane(Actor[Admit | Left]):
         self._waiters: deque[int] = deque()  # runs whose `start` found the lane full
         self._retired = False
         self._scripts = environment.version.config.scripts if environment.version else {}
-        self._gathering = {name for name, script in self._scripts.items() if script.gathers}
 
     def depth(self) -> tuple[int, int]:
         """Its queued runs, and its limit."""
@@ -84,7 +83,7 @@ class Lane(Actor[Admit | Left]):
             self._repeat(message, [claim for claim in claims if claim])
         elif message.refusal is not None:
             origin.reply(message.refusal)
-        elif refusal := self.full() or (self._gathering and self._crowded(message)):
+        elif refusal := self.full() or self._crowded(message):
             origin.reply(refusal)
             if parent is not None:
                 self._waiters.append(parent)
@@ -93,14 +92,14 @@ class Lane(Actor[Admit | Left]):
         else:
             self._accept(message, claims, parent)
 
-    def _gathered(self, message: Admit) -> list[Taker]:
+    def _gathers(self, message: Admit, taker: Taker) -> str | None:
         """Whoever orders a run gets its id at once, so only what comes through a door is held."""
-        knocked = isinstance(message.origin, Knock)
-        return [taker for taker in message.takers if knocked and taker.script in self._gathering]
+        return self._scripts[taker.script].gathers if isinstance(message.origin, Knock) else None
 
     def _crowded(self, message: Admit) -> Refusal | None:
-        for taker in self._gathered(message):
-            if self._environment.gatherer.crowded(taker.script, message.origin.arrival.data, self._limit):
+        gatherer, data = self._environment.gatherer, message.origin.arrival.data
+        for taker in message.takers:
+            if self._gathers(message, taker) and gatherer.crowded(taker.script, data, self._limit):
                 cause = (
                     f"{taker.script} holds events for {self._limit} values, which is the limit of {self.name}"
                 )
@@ -120,33 +119,42 @@ class Lane(Actor[Admit | Left]):
         self._reply(message, claims[0].event, [claim.run for claim in claims], True)
 
     def _accept(self, message: Admit, claims: list[Claim | None], parent: int | None) -> None:
+        """The event goes first, so that no fault on the way can leave a run without it."""
         store, environment, arrival = self._node.store, self._environment, message.origin.arrival
         event = self._node.ids.next()
-        gathered = self._gathered(message) if self._gathering else ()
         trail: dict[str, Any] = {"runs": {}, **message.trail}
-        ids = []
-        for taker, claim in zip(message.takers, claims, strict=True):
+        ids = [self._allot(message, *pair, trail) for pair in zip(message.takers, claims, strict=True)]
+        events.add(store, environment.id, event, message.source, self.name, arrival, trail)
+        for taker, claim, run in zip(message.takers, claims, ids, strict=True):
             if claim:
-                run = claim.run
-            elif taker in gathered:
-                words = environment.gatherer.hold(taker.script, event, taker.source, self.name, arrival)
-                run, trail["held"] = HELD, {**trail.get("held", {}), taker.script: words}
+                continue
+            if run == HELD:
+                environment.gatherer.hold(taker.script, event, taker.source, self.name, arrival)
             else:
-                run = self._queue(taker, event, parent, arrival)
-                if self._scripts[taker.script].on_busy != "queue":
-                    trail["on_busy"] = True  # so the trail looks up what became of the run
-            if taker.claim and not claim:
+                self._queue(taker, run, event, parent, arrival)
+            if taker.claim:
                 expires_at = arrival.time + taker.claim_lasts
                 events.add_claim(store, environment.id, taker.claim, event, run, expires_at)
-            if run != HELD:
-                trail["runs"][taker.script] = run_name(run)
-            ids.append(run)
-        events.add(store, environment.id, event, message.source, self.name, arrival, trail)
         if not ids and not trail.get("left_out"):
             events.count_miss(store, environment.id, self.name)
         self._reply(message, event, ids, False)
 
-    def _queue(self, taker: Taker, event: int, parent: int | None, arrival: Arrival) -> int:
+    def _allot(self, message: Admit, taker: Taker, claim: Claim | None, trail: dict[str, Any]) -> int:
+        """The id of a taker's run, noted in the trail."""
+        if claim:
+            run = claim.run
+        elif kind := self._gathers(message, taker):
+            run = HELD
+            trail.setdefault("held", {})[taker.script] = f"held for its {kind}"
+        else:
+            run = self._node.ids.next()
+            if self._scripts[taker.script].on_busy != "queue":
+                trail["on_busy"] = True  # so the trail looks up what became of the run
+        if run != HELD:
+            trail["runs"][taker.script] = run_name(run)
+        return run
+
+    def _queue(self, taker: Taker, run_id: int, event: int, parent: int | None, arrival: Arrival) -> None:
         script, line = self._scripts[taker.script], None
         if script.line_path is not None:  # only doors parse what they pass on
             data = (
@@ -155,11 +163,10 @@ class Lane(Actor[Admit | Left]):
             line = line_of(script, data)
         on_busy = None if script.on_busy == "queue" else script.on_busy
         origin = taker.script, taker.source, self.name, event
-        run = QueuedRun(self._node.ids.next(), *origin, taker.deadline, arrival.depth, line, on_busy)
+        run = QueuedRun(run_id, *origin, taker.deadline, arrival.depth, line, on_busy)
         self.queue(run, parent, arrival.time)
         if run.deadline is not None:
             self._environment.alarm.set(run.deadline)
-        return run.id
 
     def _reply(self, message: Admit, event: int, ids: list[int], duplicate: bool) -> None:
         answering = [

@@ -79,8 +79,7 @@ class Gatherer(Actor[Gathering]):
         """Each open gathering will be a queued run, so a lane's limit bounds them too."""
         return self._counts[name] >= limit and (name, self._value(name, data)) not in self._open
 
-    def hold(self, name: str, event: int, source: str, lane: str, arrival: Arrival) -> str:
-        """Returns words for the trail."""
+    def hold(self, name: str, event: int, source: str, lane: str, arrival: Arrival) -> None:
         script, value, now = self._scripts[name], self._value(name, arrival.data), self._node.world.now()
         kind, size = script.gathers, len(_json(arrival.data)) + 1 if script.batch else 0
         assert kind is not None
@@ -98,7 +97,6 @@ class Gatherer(Actor[Gathering]):
         held = Held(event, name, gathering.id, kind, value, source, lane, arrival.depth, size, now)
         flow.hold(self._node.store, self._environment.id, held)
         self._close_if_full(gathering)
-        return f"held for its {kind}"
 
     def _value(self, name: str, data: Any) -> str:
         settings = self._scripts[name].debounce or self._scripts[name].batch

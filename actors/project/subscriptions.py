@@ -123,11 +123,13 @@ class Event(TriggerKind, frozen=True, tag="event"):
             raise BadKey(f"{key}.subscribe", "both sends {secret} and takes the secret from the answer")
         if (sent or self.issues_secret) and not name:
             raise BadKey(key, "subscribe has a secret, so auth must name it and say how events prove it")
+        if not self.issues_secret:
+            return
         triggers = [each for script in config.scripts.values() for each in script.triggers]
         issued = [
             each.auth for each in triggers if isinstance(each, Event) and each.issues_secret and each.auth
         ]
-        if self.issues_secret and [*config.secret_names(), *map(kinds.secret_of, issued)].count(name) > 1:
+        if [*config.secret_names(), *map(kinds.secret_of, issued)].count(name) > 1:
             raise BadKey(
                 f"{key}.auth.secret", f"the service's answer would overwrite {name}, which has other uses"
             )

@@ -2,6 +2,7 @@
 
 import pytest
 
+from actors.lane import Lane
 from fairlane.durations import SECOND
 from sim.running import simulated
 from tests.rules.projects import WORK, endpoint, project, trigger
@@ -64,3 +65,23 @@ async def test_a_restarted_tenant_goes_on_at_once_and_a_dismissed_one_leaves_not
     await sim.advance("1m")
     assert [sim.state(run) for run in runs] == ["succeeded", "running"]
     assert (await sim.status())["slots"]["held"] == {}
+
+
+@simulated()
+async def test_a_fault_while_an_event_is_taken_leaves_the_tenant_able_to_go_on(sim):
+    def queue_and_fail(lane, *arguments):
+        queue(lane, *arguments)
+        raise ZeroDivisionError("planted")
+
+    await sim.publish(ORDERS)
+    queue = Lane.queue
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Lane, "queue", queue_and_fail)
+        assert (await sim.send("orders", 1)).code == "UNAVAILABLE"
+    await sim.advance("5s")
+    assert "planted" in sim.history.errors.pop()
+    assert sim.history.errors == []
+
+    run = (await sim.send("orders", 1)).run
+    await sim.advance("5s")
+    assert sim.state(run) == "succeeded"

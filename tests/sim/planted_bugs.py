@@ -103,10 +103,10 @@ def changing_the_idempotency_key(prepare, connection, call, key):
 
 
 @bug(Lane, "_queue", "D2")
-def starting_a_child_twice(queue, lane, taker, *rest):
+def starting_a_child_twice(queue, lane, taker, run, *rest):
+    queue(lane, taker, run, *rest)
     if taker.source == "script":
-        queue(lane, taker, *rest)
-    return queue(lane, taker, *rest)
+        queue(lane, taker, lane._node.ids.next(), *rest)
 
 
 @bug(Store, "append", "D2")
