@@ -116,3 +116,14 @@ async def test_a_databases_own_timeouts_do_not_end_the_logs_session(postgres, ur
     with contextlib.closing(await Postgres.open(Address(url))) as database:
         sql = "SELECT current_setting('statement_timeout'), current_setting('idle_session_timeout')"
         assert await database.read(sql, ()) == [("0", "0")]
+
+
+async def test_a_report_does_not_fail_for_a_connection_that_was_dropped_while_idle(postgres, url):
+    def process(query):
+        return query("SELECT pg_backend_pid()", ())[0][0]
+
+    with contextlib.closing(await Postgres.open(Address(url))) as database:
+        first = await database.report(process)
+        assert await database.report(process) == first
+        postgres.query(url, f"SELECT pg_terminate_backend({first}, 5000)")
+        assert await database.report(process) != first

@@ -1,5 +1,6 @@
 """The Database port on PostgreSQL. Writes wait here, and travel with the next read or commit."""
 
+import contextlib
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
@@ -87,11 +88,7 @@ class Postgres:
             raise
 
     def _report(self, reader: Callable[[Query], T]) -> T:
-        try:
-            session = self._idle_readers.pop()
-        except IndexError:
-            self._readers.append(session := self._address.connect_blocking())
-        beginning = [_BEGIN_REPORT]
+        session, beginning = self._reader(), [_BEGIN_REPORT]
 
         def query(sql: str, parameters: Sequence[Any]) -> list[Row]:
             statements, beginning[:] = [*beginning, (sql, parameters)], ()
@@ -103,6 +100,16 @@ class Postgres:
             return reader(query)
         finally:
             self._put_back(session)
+
+    def _reader(self) -> Session:
+        with contextlib.suppress(IndexError):
+            while not (session := self._idle_readers.pop()).closed:  # as all are, after `close`
+                if not session.was_dropped():
+                    return session
+                self._readers.remove(session)
+                session.close()
+        self._readers.append(session := self._address.connect_blocking())
+        return session
 
     def _put_back(self, session: Session) -> None:
         try:

@@ -76,6 +76,12 @@ class Session:
                 rows: list[Row] = end.value
                 return rows
 
+    def was_dropped(self) -> bool:
+        """Between exchanges, the other end speaks only to hang up."""
+        poller = select.poll()
+        poller.register(self.socket, select.POLLIN)
+        return bool(poller.poll(0))
+
     def close(self) -> None:
         """Whoever is waiting for an answer fails at once, and then frees the connection."""
         self.closed = True
