@@ -15,6 +15,8 @@ import msgspec
 from actors.project.model import Config
 from actors.store.runs import ENDINGS
 
+CLOCK_FAULTS = "clock_step", "clock_drift"
+
 
 class Record(msgspec.Struct, tag=True):
     at: int

@@ -22,7 +22,10 @@ class Verdict(NamedTuple):
 
 
 def try_seed(seed: int, generate: Callable[[int], Table] = generate) -> Verdict:
-    outcome = play(parse(generate(seed)))
+    try:
+        outcome = play(parse(generate(seed)))
+    except Exception as error:  # a pool waits for ever for an exception that it cannot unpickle
+        raise RuntimeError(f"seed {seed} cannot be played: {error}") from error
     return Verdict(outcome.summary(), outcome.reached)
 
 

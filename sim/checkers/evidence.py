@@ -14,7 +14,7 @@ from actors.store.events import decode_headers
 from fairlane.durations import SECOND
 from fairlane.worker import calls
 from sim.checkers.ledger import Ledger
-from sim.history import CallChanged, History, Request, Step
+from sim.history import CLOCK_FAULTS, CallChanged, History, Request, Step
 from sim.world.projects import Projects
 from sim.world.timing import Timing
 from sim.world.vault import cover_of
@@ -77,6 +77,10 @@ class Evidence:
 
     def had(self, *kinds: str) -> int:
         return sum(fault.kind in kinds for fault in self.history.faults_between(0, self.end))
+
+    @functools.cached_property
+    def clock_moved(self) -> bool:
+        return bool(self.had(*CLOCK_FAULTS))
 
     def ledger(self) -> Ledger:
         scripts = (script for config in self.history.configs.values() for script in config.scripts.values())

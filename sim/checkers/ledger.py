@@ -8,7 +8,7 @@ from typing import Any
 from actors.flow.values import NO_VALUE, line_of
 from actors.project.model import Config, Script
 from actors.store.runs import FOR_SLOT
-from sim.history import EnvironmentChanged, Fault, History, Record, RunChanged, StoreOpened
+from sim.history import CLOCK_FAULTS, EnvironmentChanged, Fault, History, Record, RunChanged, StoreOpened
 
 
 class Ledger:
@@ -32,7 +32,7 @@ class Ledger:
         self._by_script: Counter[tuple[int, str]] = Counter()
         self._by_line: Counter[tuple[int, str, str]] = Counter()
         self._started: dict[tuple[int, str, str | None], int] = {}  # the latest, by script and by its value
-        self._clock_stepped = any(fault.kind == "clock_step" for fault in history.all(Fault))
+        self._clock_stepped = any(fault.kind in CLOCK_FAULTS for fault in history.all(Fault))
 
     def changes(self) -> Iterator[RunChanged]:
         """Yields each change while the ledger still shows what it found."""

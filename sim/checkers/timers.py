@@ -11,7 +11,7 @@ from sim.world.clock import START
 
 
 def sleeps_take_their_time(evidence: Evidence) -> Iterator[Violation]:
-    if evidence.had("clock_step"):
+    if evidence.clock_moved:
         return
     woken = {command.run for command in evidence.history.all(Command) if command.action == "wake"}
     for row in evidence.journal:
@@ -22,7 +22,7 @@ def sleeps_take_their_time(evidence: Evidence) -> Iterator[Violation]:
 
 
 def timers_ring(evidence: Evidence) -> Iterator[Violation]:
-    if evidence.had("clock_step"):
+    if evidence.clock_moved:
         return
     latest: dict[str, RunChanged] = {}
     for change in evidence.history.all(RunChanged):
@@ -35,7 +35,7 @@ def timers_ring(evidence: Evidence) -> Iterator[Violation]:
 
 def rates_hold(evidence: Evidence) -> Iterator[Violation]:
     history = evidence.history
-    if evidence.had("clock_step", "publish"):
+    if evidence.clock_moved or evidence.had("publish"):
         return
     sent: defaultdict[tuple[int, str], list[Request]] = defaultdict(list)
     for request, candidates in evidence.requests:

@@ -3,10 +3,13 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 
-from sim.checkers import answers, effects, endings, places, plans, replays
+from sim import checkers
+from sim.checkers import schedules, sharing
 from sim.checkers.evidence import Evidence, Violation
 from sim.cluster.records import Committed, Placed, Struck
+from sim.retention.checker import retention_holds
 from sim.scenario.expectations import rough
+from sim.tenants import checker as tenants
 
 TAKEOVER_LEASES = 1.5
 
@@ -51,23 +54,19 @@ def tenants_end_up_even(evidence: Evidence) -> Iterator[Violation]:
             yield Violation("spread", f"in the end the tenants lie unevenly: {placed.homes}")
 
 
+_OF_ONE_MACHINE = (
+    # These take all slots for one pool, and each node has its own.
+    sharing.slots_are_bounded,
+    sharing.waits_are_bounded,
+    tenants.weights_hold,
+    # These know of restarts, but not of takeovers.
+    schedules.schedules_hold,
+    retention_holds,
+)
 CHECKERS: list[Callable[[Evidence], Iterator[Violation]]] = [
-    endings.runtime_never_fails,
+    *(checker for checker in checkers.CHECKERS if checker not in _OF_ONE_MACHINE),
     only_owners_commit,
-    answers.answers_follow_the_disk,
-    answers.one_event_one_run,
-    answers.timed_out_runs_never_start,
-    effects.calls_are_sequential,
-    effects.steps_happen_once,
-    effects.requests_happen_once,
-    effects.writes_happen_once,
-    places.runs_move_forward,
-    places.limits_and_order_hold,
-    places.lanes_keep_their_limits,
-    replays.restored_runs_equal_replayed_ones,
-    plans.puppets_follow_their_plans,
     tenants_find_a_node,
     a_lone_failure_is_taken_over,
     tenants_end_up_even,
-    endings.everything_drains,
 ]

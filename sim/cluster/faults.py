@@ -136,7 +136,8 @@ class ClockDrift(Action, frozen=True, kw_only=True, tag="clock_drift"):
             yield {"at": when, "node": node, "speed": dice.choice([93, 100, 107])} | offset
 
     def begin(self, stage: Stage) -> None:
-        _cluster(stage).hosts[self.node - 1].drift(-self.by if self.back else self.by, self.speed / 100)
+        with self.noted(stage):
+            _cluster(stage).hosts[self.node - 1].drift(-self.by if self.back else self.by, self.speed / 100)
 
 
 class DatabaseOutage(Action, frozen=True, kw_only=True, tag="database_outage"):

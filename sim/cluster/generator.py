@@ -6,6 +6,7 @@ from sim import generator
 from sim.cluster.faults import ClusterFaults
 from sim.faults.services import Outage
 from sim.faults.workers import KilledWorker
+from sim.flow.mixing import mix_flow
 from sim.puppets.tables import draw_puppet
 from sim.scenario.action import Action, Table
 from sim.scenario.sketch import Sketch
@@ -42,7 +43,7 @@ def generate(seed: int) -> Table:
     faults = generator.draw(sketch, FAULTS)
     if dice.chance(0.3):  # a step that would outlast the lease
         plan, time = [dice.choice(["once 7", "again 7"]), "post"], sketch.time()
-        traffic.append({"at": time, **sketch.home(), "script": "a", "body": {"plan": plan}})
+        traffic.append({"kind": "run", "at": time, **sketch.home(), "script": "a", "body": {"plan": plan}})
         faults += [{"kind": "freeze", "at": time, "when": "during a step", "lasts": "9s"}] * dice.chance(0.5)
     if dice.chance(0.3):  # a commit that arrives after the takeover
         late = {"at": sketch.time(), "when": "before a commit", "nth": dice.randint(1, 8), "lasts": "9s"}
@@ -50,7 +51,7 @@ def generate(seed: int) -> Table:
     if dice.chance(0.15):  # with nothing else wrong, a takeover has a deadline
         kind = dice.choice(["node_crash", "freeze", "partition"])
         faults = [{"kind": kind, "at": "1s", "when": "during a step", "lasts": "9s"}]
-    return table | {
+    table |= {
         "nodes": dice.choice([2, 3, 3, 4]),
         "duration": "30s",
         "drain": "4h",  # a backlog behind an open breaker moves once a minute
@@ -59,3 +60,4 @@ def generate(seed: int) -> Table:
         "traffic": traffic,
         "faults": faults,
     }
+    return mix_flow(table, Dice(seed, "cluster flow"))

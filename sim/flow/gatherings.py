@@ -32,7 +32,7 @@ def held_events_run(evidence: Evidence) -> Iterator[Violation]:
     by_run: defaultdict[int | None, list[_Held]] = defaultdict(list)
     for each in sorted(rows, key=lambda each: each.event):
         by_run[each.run].append(each)
-    steady = not evidence.had("publish", "clock_step")
+    steady = not evidence.had("publish") and not evidence.clock_moved
     for run, held in by_run.items():
         if run is None:
             for each in held:

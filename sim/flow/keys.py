@@ -19,7 +19,7 @@ def _scripts(evidence: Evidence) -> list[Script]:
 
 
 def throttles_space_starts(evidence: Evidence) -> Iterator[Violation]:
-    if evidence.had("clock_step") or not any(script.throttle for script in _scripts(evidence)):
+    if evidence.clock_moved or not any(script.throttle for script in _scripts(evidence)):
         return
     started: dict[str, int] = dict(evidence.rows(f"SELECT {_NAME}, started_at FROM runs"))
     ledger, latest = evidence.ledger(), dict[object, str]()
@@ -108,7 +108,7 @@ def priorities_take_turns(evidence: Evidence) -> Iterator[Violation]:
 
 
 def timeouts_end_runs(evidence: Evidence) -> Iterator[Violation]:
-    if evidence.had("clock_step") or not any(script.timeout for script in _scripts(evidence)):
+    if evidence.clock_moved or not any(script.timeout for script in _scripts(evidence)):
         return
     sql = f"SELECT {_NAME}, ended_at - started_at FROM runs WHERE error LIKE '%its script''s timeout'"
     timed_out: dict[str, int] = dict(evidence.rows(sql))

@@ -37,7 +37,7 @@ def signals_arrive_once(evidence: Evidence) -> Iterator[Violation]:
         subject = (home, *text.split("\n"))
         found[subject, value] += 1
         owed[subject] -= 1
-        if sent_at < gave_up.get(subject, 0) and not evidence.had("clock_step"):
+        if sent_at < gave_up.get(subject, 0) and not evidence.clock_moved:
             yield Violation("W6", f"a checkpoint for {subject[2]} timed out while its signal was kept")
     for (subject, value), count in found.items():
         if 0 < offered[subject, value] < count:  # other values may have come from `runs continue`

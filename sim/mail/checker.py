@@ -78,7 +78,7 @@ def _is_owed(evidence: Evidence, posted: Posted) -> bool:
     history = evidence.history
     if posted.age != "new" or not any(posted.at < rested.at for rested in history.all(Rested)):
         return False
-    return not evidence.had("clock_step") or posted.wall > history.all(Watching)[0].wall + SECOND
+    return not evidence.clock_moved or posted.wall > history.all(Watching)[0].wall + SECOND
 
 
 def _thrown(history: History, switch: str) -> Iterator[tuple[int, float]]:

@@ -41,7 +41,7 @@ def states(evidence: Evidence) -> Iterator[str]:
 
 def _slack(evidence: Evidence) -> float:
     """A sweep that began before the clock was set back goes by the earlier reading."""
-    return math.inf if evidence.had("clock_step") else 0
+    return math.inf if evidence.clock_moved else 0
 
 
 def _nothing_early(evidence: Evidence, archive: Archive, runs: dict[int, _Run]) -> Iterator[str]:
@@ -87,7 +87,7 @@ def _nothing_left(evidence: Evidence, archive: Archive, runs: dict[int, _Run]) -
     )
     if lost := Counter(runs[run].state for run in archive.removed["runs"]) - Counter(counted):
         yield f"the counts of ended runs have lost {dict(lost)}"
-    if evidence.had("clock_step") or evidence.history.unfinished:
+    if evidence.clock_moved or evidence.history.unfinished:
         return
     cutoff = archive.last_sweep.cutoff
     if any((run.ended_at or 0) > cutoff for run in runs.values()):
