@@ -12,7 +12,7 @@ from benchmarks.isolation import run_isolated
 from benchmarks.options import names_from, output_file
 from benchmarks.report import format_figure, format_results
 from benchmarks.results import Results, describe_machine
-from benchmarks.workloads import SLOW_WORKLOADS, WORKLOADS
+from benchmarks.workloads import WORKLOADS
 
 DEFAULT_REPEATS = 3
 
@@ -23,12 +23,12 @@ def parse_arguments() -> argparse.Namespace:
     add("--only", type=names_from(CONTENDERS), metavar="A,B", help=f"of {', '.join(CONTENDERS)}")
     add("--temporal", action="store_true", help="measure Temporal too")
     add("--workloads", type=names_from(WORKLOADS), metavar="A,B", help=f"of {', '.join(WORKLOADS)}")
-    add("--repeats", type=int, help=f"default: {DEFAULT_REPEATS}, but 1 for {' and '.join(SLOW_WORKLOADS)}")
+    add("--repeats", type=int, default=DEFAULT_REPEATS, help=f"default: {DEFAULT_REPEATS}")
     add("--json", type=output_file, metavar="FILE", help="write every sample and verdict")
     add("--chart", type=output_file, metavar="FILE.svg", help="draw the medians and spreads")
     parser.set_defaults(only=default_names(), workloads=list(WORKLOADS))
     arguments = parser.parse_args()
-    if arguments.repeats is not None and arguments.repeats < 1:
+    if arguments.repeats < 1:
         parser.error("--repeats must be at least 1")
     if arguments.temporal and Temporal.name not in arguments.only:
         arguments.only.append(Temporal.name)
@@ -56,7 +56,7 @@ def run_trial(results: Results, name: str, workload: str) -> None:
 def measure(arguments: argparse.Namespace) -> bool:
     results = Results(describe_machine(), {name: CONTENDERS[name].version() for name in arguments.only})
     for workload in arguments.workloads:
-        for _ in range(arguments.repeats or (1 if workload in SLOW_WORKLOADS else DEFAULT_REPEATS)):
+        for _ in range(arguments.repeats):
             # Taking turns spreads the machine's drift over all of them.
             for name in arguments.only:
                 run_trial(results, name, workload)

@@ -145,5 +145,3 @@ WORKLOADS: dict[str, Callable[[Contender], Figures]] = {
     "resume": resume,
     "start": start,
 }
-# The peers need about twenty seconds for each of these.
-SLOW_WORKLOADS = ("long", "resume")

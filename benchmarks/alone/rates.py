@@ -33,22 +33,36 @@ def calls(scale: float) -> list[Finding]:
     ]
 
 
+class _Newcomer(Server):
+    port = 8701
+
+
 def steady(scale: float) -> list[Finding]:
-    """One burst after another, so that the load is full and the backlog is bounded."""
-    with Server.serving("steady", project_files([BURST])) as server:
+    """One burst after another, so that the load is full and the backlog is bounded.
+
+    The machine's own speed drifts meanwhile, so at the end the server also takes turns with a new one.
+    """
+    project = project_files([BURST])
+    with Server.serving("steady", project) as server:
         time_runs = partial(time_burst, server.port, server.door(BURST.name))
         warm_rate, _ = sustained_rate(time_runs)
         runs = round(warm_rate * 2)
         durations: list[float] = []
         while sum(durations) < STEADY_SECONDS * scale or len(durations) < 2:
             durations.append(time_runs(runs))
+        tenth = max(1, len(durations) // 10)
+        with _Newcomer.serving("newcomer", project) as new:
+            time_new = partial(time_burst, new.port, new.door(BURST.name))
+            time_new(runs)
+            turns = [(time_new(runs), time_runs(runs)) for _ in range(tenth)]
         server.settle(BURST.name)
-    tenth = max(1, len(durations) // 10)
     first, last = (runs * tenth / sum(part) for part in (durations[:tenth], durations[-tenth:]))
+    new_seconds, own_seconds = map(sum, zip(*turns, strict=True))
     return [
         Finding(f"First tenth of {sum(durations):.0f} s of load", first, "runs/s"),
         Finding("Last tenth", last, "runs/s"),
         Finding("Last against first", last / first, "x", above=0.9),
+        Finding("Afterwards, against a new server", new_seconds / own_seconds, "x", above=0.9),
     ]
 
 

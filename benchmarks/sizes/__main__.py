@@ -34,6 +34,18 @@ def too_steep(small: Timing, large: Timing) -> bool:
     return large.seconds > small.seconds * (MOST_IF_FLAT if small.flat else MOST_GROWTH)
 
 
+def both_sizes(name: str, database: str) -> list[tuple[Timing, Timing]]:
+    """A slow moment of the machine can look like steep growth, so that gets a second trial."""
+    sizes = SUBJECTS[name].large // FACTOR, SUBJECTS[name].large
+    columns = [timings(name, database, size) for size in sizes]
+    if any(map(too_steep, *columns)):
+        columns = [
+            [min(pair, key=lambda each: each.seconds) for pair in zip(first, again, strict=True)]
+            for first, again in zip(columns, (timings(name, database, size) for size in sizes), strict=True)
+        ]
+    return list(zip(*columns, strict=True))
+
+
 def line(subject: Subject, pairs: tuple[tuple[Timing, Timing], ...]) -> list[str]:
     cells = [
         f"{format_figure(small.seconds * 1000)} / {format_figure(large.seconds * 1000)}"
@@ -46,13 +58,8 @@ def line(subject: Subject, pairs: tuple[tuple[Timing, Timing], ...]) -> list[str
 def measure(names: list[str], databases: list[str]) -> bool:
     lines, passed = [], True
     for name in names:
-        subject = SUBJECTS[name]
-        columns = [
-            zip(timings(name, each, subject.large // FACTOR), timings(name, each, subject.large), strict=True)
-            for each in databases
-        ]
-        for pairs in zip(*columns, strict=True):
-            lines.append(line(subject, pairs))
+        for pairs in zip(*(both_sizes(name, each) for each in databases), strict=True):
+            lines.append(line(SUBJECTS[name], pairs))
             passed &= not any(too_steep(*pair) for pair in pairs)
         print(f"{name}: done", file=sys.stderr)
     table = format_table(("Large size", "Interface", "Timed", *databases), lines)
