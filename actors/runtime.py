@@ -28,8 +28,7 @@ class Runtime:
         self.settings = settings
         self.draining = False
         self._vault = Vault(secret_key, world.entropy)
-        self._node: Node | None = None
-        self._working: Node | None = None  # also while it recovers, when its first tenants already make calls
+        self._node: Node | None = None  # also while it recovers, when its first tenants already make calls
         self._opened = trio.Event()
         self._trouble = "the server is starting"
 
@@ -38,12 +37,12 @@ class Runtime:
         """Raises a refusal while the runtime takes no requests."""
         if self.draining:
             raise unavailable("the server is shutting down")
-        if self._node is None:
+        if self._node is None or not self._opened.is_set():
             raise unavailable(self._trouble)
         return self._node
 
     async def opened(self) -> None:
-        while self._node is None:
+        while not self._opened.is_set():
             await self._opened.wait()
 
     async def run(self) -> None:
@@ -66,12 +65,15 @@ class Runtime:
 
     async def drain(self) -> None:
         """Rule D7. Afterwards, cancelling `run` interrupts only calls that outlasted the grace period."""
-        node, self.draining = self._working, True
-        if node is not None:
-            with trio.move_on_after((self.settings.grace + DRAINING_SLICE) / SECOND):
-                await node.drain()
-            with contextlib.suppress(Refusal):
-                await node.store.flushed()
+        self.draining = True
+        if self._node is not None:
+            await self._drain(self._node)
+
+    async def _drain(self, node: Node) -> None:
+        with trio.move_on_after((self.settings.grace + DRAINING_SLICE) / SECOND):
+            await node.drain()
+        with contextlib.suppress(Refusal):
+            await node.store.flushed()
 
     async def _serve(self) -> None:
         with contextlib.closing(await self.world.open_database()) as database:
@@ -87,16 +89,15 @@ class Runtime:
         await node.run()
 
     async def _open_doors(self, node: Node) -> None:
-        self._working = node
+        self._node = node
         try:
             await node.recover()
-            self._node = node
             self._opened.set()
             await trio.sleep_forever()
         finally:
-            if self._node is not None:
+            if self._opened.is_set():
                 self._opened, self._trouble = trio.Event(), "the store cannot write"
-            self._node = self._working = None
+            self._node = None
 
 
 def first_leaf(error: BaseException) -> BaseException:

@@ -19,6 +19,7 @@ from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapProp
 from actors.environment import Environment
 from actors.ids import event_name, run_name
 from actors.ports import Query
+from actors.store import journal
 from actors.store.events import decode_headers
 from fairlane.worker import calls
 from gateway.endings import Ending
@@ -99,7 +100,7 @@ class Traces:
             " WHERE run = ? ORDER BY number DESC LIMIT ?",
             (run.id, MOST_CALLS),
         ):
-            call = calls.decode_request(environment.cover.lift(request))
+            call = journal.request_in(environment.cover, request)
             attributes = {
                 "fairlane.call": environment.masker.text(call.label()),
                 "fairlane.call.number": number + 1,

@@ -13,6 +13,7 @@ from actors.cluster.lease import LAPSED, Fenced, Lease
 from actors.cluster.node import ClusterNode
 from actors.cluster.ports import Errand, Links, NotHere
 from actors.ids import NodeIds
+from actors.node import Node
 from actors.ports import Database, HttpRequest, NotSent, StoreFailed, World
 from actors.refusals import unavailable
 from actors.runtime import Runtime
@@ -38,15 +39,16 @@ class ClusterRuntime(Runtime):
     @property
     def node(self) -> ClusterNode:
         """A node that drains still takes requests: the tenants are here, or it knows where they went."""
-        if self._node is None:
+        if self._node is None or not self._opened.is_set():
             raise unavailable("the server is shutting down" if self.draining else self._trouble)
         return self._node
 
     def node_of(self, epoch: int) -> ClusterNode:
         """A request that waited out a freeze was given up by its sender, and must not be obeyed now."""
-        if self._node is None or self._node.lease.epoch != epoch or not self._node.lease.holds:
+        node = self._node if self._opened.is_set() else None
+        if node is None or node.lease.epoch != epoch or not node.lease.holds:
             raise NotHere
-        return self._node
+        return node
 
     async def answer(self, epoch: int, function: Errand, arguments: Sequence[Any]) -> Any:
         """The other end of `Links.ask`."""
@@ -59,11 +61,9 @@ class ClusterRuntime(Runtime):
             lambda _: function(node, *arguments), lambda seat: self._links.ask(seat, function, arguments)
         )
 
-    async def drain(self) -> None:
-        node, self.draining = self._working, True
-        if node is not None:
-            with trio.move_on_after(self.settings.grace / SECOND + HANDOVER_SECONDS):
-                await node.drain()
+    async def _drain(self, node: Node) -> None:
+        with trio.move_on_after(self.settings.grace / SECOND + HANDOVER_SECONDS):
+            await node.drain()
 
     async def _serve(self) -> None:
         links, world = self._links, self.world

@@ -7,7 +7,7 @@ from actors.environment import Environment
 from actors.ids import time_of
 from actors.ports import Query
 from actors.reports.times import iso
-from actors.store import marks
+from actors.store import journal, marks
 from actors.store.journal import PAGE_BYTES
 from actors.vault import Masker
 from fairlane.worker import calls
@@ -32,7 +32,7 @@ def calls_of(
     query: Query, run: int, limit: int, before: int | None, environment: Environment
 ) -> list[dict[str, Any]]:
     """The last ones before a number, oldest first."""
-    masker, lift = environment.masker, environment.cover.lift
+    masker, cover = environment.masker, environment.cover
     end = _count(query, run) if before is None else min(before - 1, _count(query, run))
     sql = (
         "SELECT number, request, answer, site, failures, called_at, answered_at FROM journal"
@@ -41,8 +41,8 @@ def calls_of(
     return [
         {
             "number": number + 1,
-            "call": masker.text(calls.decode_request(lift(request)).label()),
-            **_answer(answer and lift(answer), masker),
+            "call": masker.text(journal.request_in(cover, request).label()),
+            **_answer(answer and cover.lift(answer), masker),
             "site": site,
             "failed_attempts": failures,
             "called_at": iso(called_at),
@@ -57,7 +57,7 @@ def open_call(query: Query, run: int, environment: Environment) -> calls.Request
     sql = "SELECT request, answered_at FROM journal WHERE run = ? ORDER BY number DESC LIMIT 1"
     for request, answered_at in query(sql, (run,)):
         if answered_at is None:
-            return calls.decode_request(environment.cover.lift(request))
+            return journal.request_in(environment.cover, request)
     return None
 
 

@@ -67,6 +67,10 @@ async def called_at(store: Store, run: int, number: int) -> int:
     return int(time)
 
 
+def request_in(cover: Cover, stored: bytes) -> Request:
+    return decode_request(cover.lift(stored))
+
+
 async def last_call(store: Store, cover: Cover, run: int) -> Call | None:
     rows = await store.read(
         "SELECT number, request, called_at, failures, in_doubt, answer FROM journal"
@@ -74,7 +78,7 @@ async def last_call(store: Store, cover: Cover, run: int) -> Call | None:
         run,
     )
     for number, request, called_at, failures, in_doubt, answer in rows:
-        request, answer = decode_request(cover.lift(request)), answer and cover.lift(answer)
+        request, answer = request_in(cover, request), answer and cover.lift(answer)
         return Call(number, request, called_at, failures, bool(in_doubt), answer)
     return None
 
