@@ -3,6 +3,7 @@
 import contextlib
 import json
 from collections.abc import Iterator, Sequence
+from operator import itemgetter
 from typing import Any
 
 import trio
@@ -31,6 +32,12 @@ _SELECT = (
     f" CASE WHEN length(result) <= ? THEN result END, {', '.join(_COLUMNS)}"
     " FROM runs LEFT JOIN versions ON versions.id = runs.version"
 )
+# Hops along the index, so the cost follows the scripts and not their runs. The last name is NULL.
+_FIRST_SCRIPT = "SELECT min(script) FROM runs WHERE environment = ? AND state = ?"
+_SCRIPTS = (
+    f"WITH RECURSIVE scripts (name) AS ({_FIRST_SCRIPT} UNION ALL"
+    f" SELECT ({_FIRST_SCRIPT} AND script > name) FROM scripts WHERE name IS NOT NULL)"
+)
 IDS_AT_ONCE = 500
 
 
@@ -41,11 +48,9 @@ def rows_by_id(query: Query, sql: str, ids: Sequence[int], *parameters: object) 
         yield from query(f"{sql} IN ({', '.join('?' * len(some))})", (*parameters, *some))
 
 
-def scripts_in(query: Query, environment: int, state: str) -> Iterator[str]:
-    """Hops along the index, so the cost follows the scripts and not their runs."""
-    sql, script = "SELECT min(script) FROM runs WHERE environment = ? AND state = ? AND script > ?", ""
-    while script := query(sql, (environment, state, script))[0][0]:
-        yield script
+def scripts_in(query: Query, environment: int, state: str) -> list[str]:
+    sql = f"{_SCRIPTS} SELECT name FROM scripts WHERE name IS NOT NULL ORDER BY name"
+    return [name for (name,) in query(sql, (environment, state) * 2)]
 
 
 def newest_ids(
@@ -58,15 +63,21 @@ def newest_ids(
     condition: str = "",
 ) -> list[int]:
     """One index serves queues and lists, so a list merges each state's and script's newest."""
-    sql = (
-        "SELECT id FROM runs WHERE environment = ? AND state = ? AND script = ? AND id > ? AND id < ?"
-        f"{condition} ORDER BY id DESC LIMIT ?"
-    )
+    own = f"SELECT id FROM runs WHERE environment = ? AND state = ? AND id < ?{condition} AND script ="
     newest: list[int] = []
+    end = before or 2**63 - 1
     for state in states:
-        for name in [script] if script else scripts_in(query, environment, state):
+        latest: list[Row] = [(script, end)]
+        if not script:  # newest first, so that most scripts need no query of their own
+            sql = f"{_SCRIPTS} SELECT name, ({own} name ORDER BY id DESC LIMIT 1) FROM scripts"
+            found = query(sql, (*(environment, state) * 3, end))
+            latest = sorted((row for row in found if row[1]), key=itemgetter(1), reverse=True)
+        for name, last in latest:
             floor = newest[-1] if newest and len(newest) == limit else 0
-            found = query(sql, (environment, state, name, floor, before or 2**63 - 1, limit))
+            if last < floor:
+                break
+            sql = f"{own} ? AND id > ? ORDER BY id DESC LIMIT ?"
+            found = query(sql, (environment, state, end, name, floor, limit))
             newest = sorted([*newest, *(run for (run,) in found)], reverse=True)[:limit]
     return newest
 
