@@ -31,6 +31,7 @@ class Lane(Actor[Admit | Left]):
         self._limit = limit
         self._queued = queued
         self._waiters: deque[int] = deque()  # runs whose `start` found the lane full
+        self._unchecked: list[Admit] = []  # waiting for their claims to be looked up
         self._retired = False
         self._scripts = environment.version.config.scripts if environment.version else {}
 
@@ -64,15 +65,24 @@ class Lane(Actor[Admit | Left]):
             self._queued -= 1
             if self._waiters and self._queued < self._limit:
                 self._wake(1 if self._queued else len(self._waiters))  # some may have been stopped
-        elif any(taker.claim for taker in message.takers):
-            self.then(functools.partial(self._look_up, message))
+        elif self._unchecked or any(taker.claim for taker in message.takers):
+            self._unchecked.append(message)
+            if not self.unread:
+                self.tell(None)
         else:
             self._admit(message, [None] * len(message.takers))
 
-    async def _look_up(self, message: Admit) -> None:
-        self._admit(
-            message, [await self._earlier(taker) if taker.claim else None for taker in message.takers]
-        )
+    async def settle(self) -> None:
+        """Most events are no repeats, which one query shows for all that have come."""
+        if not self._unchecked:
+            return
+        messages, self._unchecked = self._unchecked, []
+        digests = [taker.claim for message in messages for taker in message.takers if taker.claim]
+        known = await events.claimed(self._node.store, self._environment.id, digests)
+        for message in messages:
+            claims = [await self._earlier(each) if each.claim in known else None for each in message.takers]
+            self._admit(message, claims)
+            known.update(taker.claim for taker in message.takers if taker.claim)
 
     def _admit(self, message: Admit, claims: list[Claim | None]) -> None:
         origin = message.origin

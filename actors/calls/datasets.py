@@ -3,18 +3,17 @@
 import itertools
 import json
 from collections.abc import Callable
-from typing import Any
 
 import trio
 
 from actors.settings import MEGABYTE
+from actors.store import lookups
 from actors.store.log import Store
 from fairlane.bodies import exact_json
 from fairlane.worker.calls import NOTHING, Answer, DatasetCall, Failure, Rows, Value
 
 SCAN_ROWS = 1000
 SCAN_BYTES = 2 * MEGABYTE
-KEYS_PER_QUERY = 500
 _ROWS = "FROM dataset_rows WHERE environment = ? AND dataset = ?"
 _PUT = (
     "INSERT INTO dataset_rows (environment, dataset, key, value) VALUES (?, ?, ?, ?)"
@@ -84,22 +83,11 @@ class Datasets:
         return rows[0][0] if rows else None
 
     async def _get_many(self, dataset: tuple[int, str], keys: list[bytes]) -> Answer:
-        values: list[bytes | None] = []
-        size = 0
-        for first in range(0, len(keys), KEYS_PER_QUERY):
-            some = keys[first : first + KEYS_PER_QUERY]
-            rows = f"{_ROWS} AND key IN ({', '.join('?' * len(some))})"
-            sizes: dict[bytes, int] = await self._pairs(f"SELECT key, length(value) {rows}", dataset, some)
-            size += sum(sizes.get(key, 0) for key in some)
-            if size > self._answer_bytes:
-                return Failure(
-                    "ValueError", f"these values are over {self._answer_bytes} bytes; ask for fewer"
-                )
-            values += map((await self._pairs(f"SELECT key, value {rows}", dataset, some)).get, some)
-        return Rows(values)
-
-    async def _pairs(self, sql: str, dataset: tuple[int, str], keys: list[bytes]) -> dict[bytes, Any]:
-        return dict(await self._store.read(sql, *dataset, *keys))
+        sizes = await lookups.each(self._store, f"SELECT length(value) {_ROWS} AND key", dataset, keys)
+        if sum(sizes.get(key, 0) for key in keys) > self._answer_bytes:
+            return Failure("ValueError", f"these values are over {self._answer_bytes} bytes; ask for fewer")
+        values = await lookups.each(self._store, f"SELECT value {_ROWS} AND key", dataset, list(sizes))
+        return Rows([values.get(key) for key in keys])
 
     def _add(self, call: DatasetCall, dataset: tuple[int, str], stored: bytes | None) -> Answer:
         try:

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from actors.ids import event_name
+from actors.store import lookups
 from actors.store.log import Store
 from fairlane.worker.wire import EventData
 
@@ -79,6 +80,12 @@ def count_miss(store: Store, environment: int, lane: str) -> None:
 def claim_digest(lane: str, script: str, key: str) -> bytes:
     """Of fixed size, and storable whatever the sender put in the key."""
     return hashlib.sha256(f"{lane}\0{script}\0{key}".encode(errors="surrogatepass")).digest()
+
+
+async def claimed(store: Store, environment: int, digests: list[bytes]) -> set[bytes]:
+    """Those that have a claim, even an expired one."""
+    lookup = "SELECT run FROM claims WHERE environment = ? AND digest"
+    return set(await lookups.each(store, lookup, (environment,), digests))
 
 
 async def find_claim(store: Store, environment: int, digest: bytes, now: int) -> Claim | None:

@@ -23,7 +23,12 @@ ROOT = Path(__file__).parents[2]
 SQLITE_ONLY = ("gateway/backups.py", "actors/store/sqlite.py", "gateway/cluster/migration.py")
 STATEMENT = re.compile(r"SELECT .* FROM \w|INSERT .*INTO \w|UPDATE \w+ SET |DELETE FROM \w|WITH \w+")
 # Beginnings that their callers complete.
-ENDINGS = {r"(?<=WHERE )([\w.]+)$": r"\1 IN (?)", r" AND$": ""}
+ENDINGS = {
+    r"(?<=WHERE )([\w.]+)$": r"\1 IN (?)",
+    r" AND$": "",
+    r"(?<=AND )(key|digest)$": r"\1 = ?",
+    r"^(WITH RECURSIVE .*NOT NULL\))$": r"\1 SELECT 1",
+}
 
 
 def whole_texts(node):

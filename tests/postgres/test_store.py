@@ -7,7 +7,7 @@ import trio
 
 from actors.ports import StoreFailed
 from actors.refusals import Refusal
-from actors.store import catalog
+from actors.store import catalog, lookups
 from actors.store.log import Store
 from actors.store.postgres.address import Address
 from actors.store.postgres.database import Postgres
@@ -127,3 +127,17 @@ async def test_a_report_does_not_fail_for_a_connection_that_was_dropped_while_id
         assert await database.report(process) == first
         postgres.query(url, f"SELECT pg_terminate_backend({first}, 5000)")
         assert await database.report(process) != first
+
+
+async def test_many_keys_are_found_by_index_though_the_plan_was_made_for_an_empty_table(url):
+    lookup = "SELECT value FROM dataset_rows WHERE environment = ? AND dataset = ? AND key"
+    keys = [b"%d" % n for n in range(20)]
+    fetched = "SELECT idx_tup_fetch FROM pg_stat_xact_user_tables WHERE relname = 'dataset_rows'"
+    with contextlib.closing(await Postgres.open(Address(url))) as database:
+        await migrate(database, 0)
+        store = Store(database)
+        assert await lookups.each(store, lookup, (1, "rows"), keys) == {}
+        for n in range(1, 2000):
+            store.append(PUT, 1, "rows", b"%d" % n, b"%d" % n)
+        assert await lookups.each(store, lookup, (1, "rows"), keys) == {key: key for key in keys[1:]}
+        assert await store.read(fetched) == [(len(keys) - 1,)]

@@ -1,7 +1,9 @@
 """One event, one run."""
 
 import pytest
+import trio
 
+from actors.store import events
 from fairlane.durations import SECOND
 from sim.running import simulated
 from tests.rules.projects import ECHO, HOLD, endpoint, project, trigger
@@ -163,3 +165,29 @@ async def test_a_call_that_timed_out_in_the_queue_is_new_when_retried(sim):
     await sim.steer(holder, "continue")
 
     assert (await sim.send("quote", "retry", KEY)).result == "retry"
+
+
+@pytest.mark.rule("I1", "Q2")
+@simulated()
+async def test_deliveries_that_come_together_share_a_lookup_and_keep_their_order(sim):
+    await sim.publish(ORDERS)
+    keys = ["a", "b", None, "a", "c", None, "b"] + [f"more{n}" for n in range(30)]
+    asked = []
+
+    async def claimed(store, environment, digests):
+        asked.append(digests)
+        await trio.sleep(0.1)
+        return await look_up(store, environment, digests)
+
+    look_up = events.claimed
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(events, "claimed", claimed)
+        sent = []
+        for number, key in enumerate(keys):
+            sent.append(sim.send_soon("orders", number, {"Idempotency-Key": key} if key else {}))
+            await sim.advance("1ms")
+        await sim.advance("1m")
+
+    assert len(asked) == 2
+    assert [number for number, each in enumerate(sent) if each.duplicate] == [3, 6]
+    assert [run["result"] for run in await sim.runs()] == [n for n in range(len(keys)) if n not in (3, 6)]
