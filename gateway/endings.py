@@ -25,11 +25,6 @@ logger = logging.getLogger("fairlane.runs")
 LOOK_EVERY_SECONDS = 0.5
 PAGE = 500
 ERROR_CHARACTERS = 2000
-# Between two values of `changed`, by way of its index.
-ENDED_BETWEEN = (
-    "FROM runs WHERE environment IN (SELECT id FROM environments) AND changed > ? AND changed <= ?"
-    " AND ended_at IS NOT NULL"
-)
 
 
 class Ending(NamedTuple):
@@ -51,6 +46,20 @@ Watcher = Callable[[Query, Environment, Ending], object]
 
 def hosted(node: Node) -> dict[int, Environment]:
     return {each.id: each for tenant in node.tenants.values() for each in tenant.environments.values()}
+
+
+def ended_between(query: Query, after: int, last: int) -> list[int]:
+    """Between two values of `changed`. One query for all environments makes PostgreSQL read every run."""
+    changed = query(
+        "SELECT id FROM environments WHERE"
+        " (SELECT max(changed) FROM runs WHERE environment = environments.id AND changed IS NOT NULL) > ?",
+        (after,),
+    )
+    sql = (
+        "SELECT changed, id FROM runs WHERE environment = ? AND changed > ? AND changed <= ?"
+        " AND ended_at IS NOT NULL"
+    )
+    return [run for _, run in sorted(row for (home,) in changed for row in query(sql, (home, after, last)))]
 
 
 class Endings:
@@ -76,7 +85,7 @@ class Endings:
                     self._seen = last
 
     def _tell(self, environments: dict[int, Environment], last: int, query: Query) -> None:
-        runs = [run for (run,) in query(f"SELECT id {ENDED_BETWEEN} ORDER BY changed", (self._seen, last))]
+        runs = ended_between(query, self._seen, last)
         for first in range(0, len(runs), PAGE):
             some = runs[first : first + PAGE]
             sql = f"SELECT {', '.join(Ending._fields)} FROM runs WHERE id IN ({', '.join('?' * len(some))})"

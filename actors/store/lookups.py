@@ -11,7 +11,7 @@ KEYS_PER_QUERY = 500
 async def each(store: Store, lookup: str, parameters: Sequence[Any], keys: list[bytes]) -> dict[bytes, Any]:
     """What `lookup`, which ends with the key's column, finds for each key that has a row.
 
-    Not with `IN`: if PostgreSQL plans that while the table is small, it reads every row from then on.
+    Not with `IN`: where PostgreSQL expects few rows under the other columns, it reads them all.
     """
     found: dict[bytes, Any] = {}
     for first in range(0, len(keys), KEYS_PER_QUERY):

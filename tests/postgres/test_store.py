@@ -13,6 +13,7 @@ from actors.store.postgres.address import Address
 from actors.store.postgres.database import Postgres
 from actors.store.schema import migrate
 from actors.store.sqlite import Sqlite
+from gateway.endings import ended_between
 from tests.support.postgres import make_tables
 
 PUT = "INSERT INTO dataset_rows VALUES (?, ?, ?, ?)"
@@ -141,3 +142,25 @@ async def test_many_keys_are_found_by_index_though_the_plan_was_made_for_an_empt
             store.append(PUT, 1, "rows", b"%d" % n, b"%d" % n)
         assert await lookups.each(store, lookup, (1, "rows"), keys) == {key: key for key in keys[1:]}
         assert await store.read(fetched) == [(len(keys) - 1,)]
+
+
+async def test_the_latest_endings_are_found_without_reading_the_earlier_ones(url):
+    fill = (
+        "INSERT INTO runs (id, environment, script, source, lane, event, depth, state, queued_at, ended_at,"
+        " changed) SELECT n, 1, 'job', 'manual', 'manual', n, 0, 'succeeded', n, n, n"
+        " FROM generate_series(1, 30000) AS n"
+    )
+    blocks = "SELECT pg_stat_get_xact_blocks_fetched('runs_by_change'::regclass)"
+
+    def read(query):
+        [(before,)] = query(blocks, ())
+        return ended_between(query, 29_997, 29_999), query(blocks, ())[0][0] - before
+
+    with contextlib.closing(await Postgres.open(Address(url))) as database:
+        await migrate(database, 0)
+        home = "INSERT INTO environments VALUES (1, 'shop', 'prod', 0, NULL)"
+        await database.write([(home, ()), (fill, ()), ("ANALYZE runs", ())])
+        await database.commit()
+        ended, fetched = await database.report(read)
+    assert ended == [29_998, 29_999]
+    assert 0 < fetched < 30
