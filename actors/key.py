@@ -69,12 +69,12 @@ class Key(Actor[KeyMessage]):
         else:
             self._strays.setdefault(holder.script, set()).add(holder.id)
 
-    def ahead_of(self, queued: Position) -> tuple[set[int], int | None]:
-        """The started runs that count against a queued run's limit, and that limit."""
+    def ahead_of(self, queued: Position) -> tuple[list[set[int]], int | None]:
+        """Each group of started runs that must be under a queued run's limit, and that limit."""
         if self._limit is None:
-            return set(), None
+            return [], None
         own = self._holders[queued.script] | self._strays.get(queued.script, set())
-        return max(set[int]().union(*self._holders.values()), own, key=len), self._limit
+        return [set[int]().union(*self._holders.values()), own], self._limit
 
     def expects_mail(self) -> bool:
         return self._asked > 0 or super().expects_mail()

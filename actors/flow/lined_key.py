@@ -61,11 +61,11 @@ class LinedKey(PacedKey):
         if self._replaces and holder.script in self.scripts:
             line.rivals[holder.id] = ""
 
-    def ahead_of(self, queued: Position) -> tuple[set[int], int | None]:
+    def ahead_of(self, queued: Position) -> tuple[list[set[int]], int | None]:
         if not self._limit_by_value:
             return super().ahead_of(queued)
         line = self._lines.get(self._value(queued.line))
-        return line.holders if line else set(), self._limit
+        return [line.holders] if line else [], self._limit
 
     async def settle(self) -> None:
         await super().settle()

@@ -44,7 +44,7 @@ async def unlined(
 
 
 def set_line(store: Store, run: int, line: str | None, path: str) -> None:
-    store.append("UPDATE runs SET line = ?, line_by = ? WHERE id = ?", line, path, run)
+    store.append("UPDATE runs SET line = ?, line_by = ? WHERE id = ? AND ended_at IS NULL", line, path, run)
 
 
 def set_timeout(store: Store, run: int, time: int) -> None:

@@ -3,9 +3,11 @@
 import itertools
 
 import pytest
+import trio
 
 from actors.ids import parse_id
 from actors.reports import waiting
+from actors.store import flow
 from fairlane.durations import HOUR, SECOND
 from sim.running import simulated
 from sim.traffic.retries import retry
@@ -256,3 +258,21 @@ async def test_a_timeout_that_passes_during_a_request_or_downtime_still_fails_th
         await sim.crash(down=10)
         assert "timeout" in (await sim.finish(run))["error"]
     assert len(sim.requests) == 2
+
+
+@simulated()
+async def test_a_run_that_ends_while_a_publish_finds_its_value_is_left_alone(sim):
+    async def slowly(*arguments):
+        found = await unlined(*arguments)
+        await trio.sleep(5)
+        return found
+
+    await sim.publish(project(job="def main(event): sleep(12)"))
+    run, unlined = await sim.start("job", {"id": 1}), flow.unlined
+    await sim.advance("4s")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(flow, "unlined", slowly)
+        await sim.publish(project(BY_ID, job=HOLD))
+
+    assert sim.state(run) == "succeeded"
+    assert sim.rows("SELECT line FROM runs") == [(None,)]

@@ -162,3 +162,28 @@ async def test_a_place_that_will_come_free_is_no_deadlock_until_a_publish_takes_
         await sim.publish(files(limit))
         await sim.steer(holder, "stop")
         assert await settled(sim, top) == [state]
+
+
+@simulated()
+async def test_a_deadlock_on_a_scripts_own_limit_is_found_while_another_holds_its_new_key(sim):
+    """Rule C6 keeps the waiter in its child's way, long after the key's own holder has gone."""
+    top = "def main(event): return event.data or (checkpoint('go'), result(start('top', 1)))"
+    await sim.publish(project(top=top, hold=HOLD))
+    holder, waiter = await sim.start("hold"), await sim.start("top")
+    await settled(sim, holder, waiter)
+    await sim.publish(project(script("top", concurrency_key="hold"), top=top, hold=HOLD))
+    await sim.steer(waiter, "continue")
+
+    assert "RuntimeError: deadlock" in (await sim.finish(waiter, "1m"))["error"]
+
+
+@simulated()
+async def test_a_deadlock_is_found_though_another_holder_past_a_lowered_limit_can_end(sim):
+    top = "def main(event): return result(start(event.data, 'hold')) if event.data else checkpoint('go')"
+    await sim.publish(project(script("top", max_concurrency=3), top=top, hold=HOLD))
+    patient, third, waiter = [await sim.start("top", data) for data in ("hold", None, "top")]
+    assert await settled(sim, patient, third, waiter) == ["waiting"] * 3
+    await sim.publish(project(top=top, hold=HOLD))
+
+    assert "RuntimeError: deadlock" in (await sim.finish(waiter, "1m"))["error"]
+    assert sim.state(patient) == "waiting"
