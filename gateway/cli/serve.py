@@ -135,7 +135,6 @@ def _serving(report: dict[str, Any]) -> None:
 
 
 def _settings(assignments: list[str]) -> "Settings":
-
     from actors.settings import DURATIONS, Settings
 
     names, values = Settings.__struct_fields__, {}
