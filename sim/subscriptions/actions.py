@@ -9,6 +9,7 @@ import msgspec
 
 from actors.project.values import Name
 from actors.refusals import Refusal
+from actors.store.runs import FOR_SWITCH
 from sim.history import Record
 from sim.scenario.action import Action, Table
 from sim.scenario.sketch import Sketch
@@ -61,6 +62,8 @@ class Subscription(Action, frozen=True, kw_only=True, tag="subscription"):
                 for each in (await sim.status())["environments"]:
                     if (each["tenant"], each["environment"]) == (self.tenant, ENVIRONMENT):
                         sim.history.note(Looked(sim.now, each))
+            if any(run.waiting_for == FOR_SWITCH for run in sim.history.unfinished.values()):
+                await order(sim, self.tenant, "on", self.style, self.topic)  # so that everything can drain
         else:
             if move == "set up":
                 Provider(sim, [None if each == "none" else each for each in self.mishaps])
