@@ -8,7 +8,7 @@ import contextlib
 import functools
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import NamedTuple
 
 import trio
@@ -48,7 +48,7 @@ def hosted(node: Node) -> dict[int, Environment]:
     return {each.id: each for tenant in node.tenants.values() for each in tenant.environments.values()}
 
 
-def ended_between(query: Query, after: int, last: int) -> list[int]:
+def ended_between(query: Query, environments: Container[int], after: int, last: int) -> list[int]:
     """Between two values of `changed`. One query for all environments makes PostgreSQL read every run."""
     changed = query(
         "SELECT id FROM environments WHERE"
@@ -59,7 +59,8 @@ def ended_between(query: Query, after: int, last: int) -> list[int]:
         "SELECT changed, id FROM runs WHERE environment = ? AND changed > ? AND changed <= ?"
         " AND ended_at IS NOT NULL"
     )
-    return [run for _, run in sorted(row for (home,) in changed for row in query(sql, (home, after, last)))]
+    homes = [home for (home,) in changed if home in environments]
+    return [run for _, run in sorted(row for home in homes for row in query(sql, (home, after, last)))]
 
 
 class Endings:
@@ -85,14 +86,14 @@ class Endings:
                     self._seen = last
 
     def _tell(self, environments: dict[int, Environment], last: int, query: Query) -> None:
-        runs = ended_between(query, self._seen, last)
+        runs = ended_between(query, environments, self._seen, last)
         for first in range(0, len(runs), PAGE):
             some = runs[first : first + PAGE]
             sql = f"SELECT {', '.join(Ending._fields)} FROM runs WHERE id IN ({', '.join('?' * len(some))})"
             for ending in map(Ending._make, query(f"{sql} ORDER BY changed", some)):
-                if environment := environments.get(ending.environment):
-                    error = ending.error and environment.masker.text(ending.error)[:ERROR_CHARACTERS]
-                    self._tell_each(query, environment, ending._replace(error=error))
+                environment = environments[ending.environment]
+                error = ending.error and environment.masker.text(ending.error)[:ERROR_CHARACTERS]
+                self._tell_each(query, environment, ending._replace(error=error))
 
     def _tell_each(self, query: Query, environment: Environment, ending: Ending) -> None:
         for watcher in self._watchers:

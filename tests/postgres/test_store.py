@@ -154,7 +154,7 @@ async def test_the_latest_endings_are_found_without_reading_the_earlier_ones(url
 
     def read(query):
         [(before,)] = query(blocks, ())
-        return ended_between(query, 29_997, 29_999), query(blocks, ())[0][0] - before
+        return ended_between(query, {1}, 29_997, 29_999), query(blocks, ())[0][0] - before
 
     with contextlib.closing(await Postgres.open(Address(url))) as database:
         await migrate(database, 0)
